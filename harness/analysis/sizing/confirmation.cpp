@@ -64,13 +64,26 @@ std::optional<double> TrialPool::watts() const {
 
 std::vector<TailCount> TrialPool::counts_against(double limit_ms) const {
   return map_to_vector(trials, [&](const PacedTrial* trial) {
-    return TailCount{trial->requests, requests_over(*trial, limit_ms), trial->design_effect,
-                     trial->percentiles.back().ms / limit_ms};
+    return with_stall({trial->requests, requests_over(*trial, limit_ms), trial->design_effect,
+                       trial->percentiles.back().ms / limit_ms},
+                      trial->requests / trial->seconds, limit_ms);
   });
 }
 
-PacedEvidence::PacedEvidence(const CountEvidence& count, double limit_ms, const SetupPlace* only_place)
-    : count_(&count), limit_ms_(limit_ms), only_place_(only_place) {
+TailCount TrialPool::with_stall(TailCount count, double load, double limit_ms) const {
+  count.design_effect = std::max(count.design_effect, 1 + (load / workers * (stall_ms - limit_ms) / 1e3));
+  count.slowest = std::max(count.slowest, stall_ms / limit_ms);
+  return count;
+}
+
+PacedEvidence::PacedEvidence(const CountEvidence& count, int workers, double limit_ms,
+                             const SetupPlace* only_place)
+    : count_(&count), workers_(workers), limit_ms_(limit_ms), only_place_(only_place) {
+  for (const auto& [place, samples] : count.flat_out) {
+    for (const SweepTrial& sample : samples)
+      stall_ms_ =
+          std::max(stall_ms_, sample.max_ms - std::ranges::min(samples, {}, &SweepTrial::p99_ms).p99_ms);
+  }
   for (const auto& [key, paced] : count.paced) {
     if (refutes(paced)) refuted_ = std::min(refuted_, key.first);
     if (paced.breached) unknown_ = std::min(unknown_, key.first);
@@ -82,7 +95,7 @@ PacedEvidence::PacedEvidence(const CountEvidence& count, double limit_ms, const 
 bool PacedEvidence::refutes(const Paced& paced) const {
   if (paced.overloaded_at || (paced.breached && std::isfinite(limit_ms_)) || paced.short_p99_ms > limit_ms_)
     return true;
-  const TrialPool pool{addresses_of(paced.trials)};
+  const TrialPool pool{addresses_of(paced.trials), stall_ms_, workers_};
   if (!pool.has_percentiles()) return paced.p99_ms > limit_ms_;
   return confidence_against_p99(pool.counts_against(limit_ms_)) >= confidence_to_confirm;
 }
@@ -97,12 +110,13 @@ std::vector<TrialPool> PacedEvidence::pools_for(double load) const {
   const auto is_usable = [&](double rate) {
     return rate >= lightest && rate <= busier_to_confirm * load && rate < std::min(refuted_, unknown_);
   };
-  std::vector<TrialPool> pools(1);
+  std::vector<TrialPool> pools{{.stall_ms = stall_ms_, .workers = workers_}};
   for (const auto& [key, paced] : count_->paced) {
     const TrialPool own{addresses_of(paced.trials)};
     const bool is_lighter_or_elsewhere =
         key.first < lightest || (is_usable(key.first) && !can_confirm(key.second));
-    if (is_lighter_or_elsewhere && own.percentile_ms(99) > limit_ms_) append_all(pools[0].trials, own.trials);
+    if (is_lighter_or_elsewhere && own.percentile_ms(99.5) > limit_ms_)
+      append_all(pools[0].trials, own.trials);
   }
   double last_rate = 0;
   for (const auto& [key, paced] : count_->paced) {

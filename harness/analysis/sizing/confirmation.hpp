@@ -16,6 +16,10 @@ inline constexpr double busier_to_confirm = 2;
 // Paced trials that are judged together.
 struct TrialPool {
   std::vector<const PacedTrial*> trials;
+  // The longest stall that was seen flat out. One like it would hold up a worker's share of the requests that
+  // arrive meanwhile.
+  double stall_ms = 0;
+  int workers = 1;
 
   [[nodiscard]] double requests() const;
   [[nodiscard]] double seconds() const;
@@ -25,6 +29,8 @@ struct TrialPool {
   [[nodiscard]] std::optional<double> watts() const;
   // These two need percentiles.
   [[nodiscard]] std::vector<TailCount> counts_against(double limit_ms) const;
+  // Allows for such a stall, whether or not those requests met one.
+  [[nodiscard]] TailCount with_stall(TailCount count, double load, double limit_ms) const;
   [[nodiscard]] double confidence_in(double limit_ms) const {
     return confidence_in_p99(counts_against(limit_ms));
   }
@@ -34,14 +40,16 @@ struct TrialPool {
 class PacedEvidence {
  public:
   // With `only_place`, trials elsewhere can refute a load but not confirm it.
-  PacedEvidence(const CountEvidence& count, double limit_ms, const SetupPlace* only_place = nullptr);
+  PacedEvidence(const CountEvidence& count, int workers, double limit_ms,
+                const SetupPlace* only_place = nullptr);
 
   // The least load that trials have ruled out, and the least at which one failed without figures.
   [[nodiscard]] double refuted() const { return refuted_; }
   [[nodiscard]] double unknown() const { return unknown_; }
 
   // What may confirm a load: the trials at the nearest load that is no lighter, then those and the next, and
-  // so on. Any lighter trials that missed the limit are in each, and are the first by themselves.
+  // so on. Any lighter trials that missed the limit, or nearly did, are in each, and are the first by
+  // themselves.
   [[nodiscard]] std::vector<TrialPool> pools_for(double load) const;
   [[nodiscard]] std::optional<TrialPool> confirmation_of(double load) const;
 
@@ -50,8 +58,10 @@ class PacedEvidence {
   [[nodiscard]] bool can_confirm(const SetupPlace& place) const;
 
   const CountEvidence* count_;
+  int workers_;
   double limit_ms_;
   const SetupPlace* only_place_;
+  double stall_ms_ = 0;
   double refuted_ = HUGE_VAL;
   double unknown_ = HUGE_VAL;
 };

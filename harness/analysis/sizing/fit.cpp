@@ -45,7 +45,7 @@ class Fitter {
         count_(&count),
         request_(&request),
         confirming_place_(has_slow_devices ? &slowest_place(count) : nullptr),
-        paced_(count, target(), confirming_place_) {
+        paced_(count, levels_.back().processes, target(), confirming_place_) {
     const SetupPlace& slowest = slowest_place(count);
     work_per_step_ = cautious_rate(count.flat_out.at(slowest)) / capacity();
     most_capacity_ = bounds_of(map_to_vector(count.flat_out.at(slowest), &SweepTrial::steps_per_second)).high;
@@ -65,8 +65,9 @@ class Fitter {
     fit.least_devices = devices_for(usable_part_of(most_capacity_));
     if (!devices) {
       fit.rejected = obstacle();
-      fit.is_undecided = levels_.front().p99_ms <= target() && fit.least_devices <= most_devices &&
-                         !std::isfinite(paced_.refuted());
+      const auto& samples = count_->flat_out.begin()->second;
+      fit.is_undecided = std::ranges::min(samples, {}, &SweepTrial::p99_ms).p99_ms <= target() &&
+                         fit.least_devices <= most_devices && !std::isfinite(paced_.refuted());
       return {fit, corrections_};
     }
     const double load = steps() / *devices;

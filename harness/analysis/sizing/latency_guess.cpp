@@ -22,7 +22,7 @@ void LatencyGuess::update(const Evidence& evidence, const std::vector<int>& coun
     const CountEvidence& count = evidence.counts.at(processes);
     const auto& samples = count.flat_out.begin()->second;
     levels.push_back({processes, median(map_to_vector(samples, &SweepTrial::steps_per_second)),
-                      median(map_to_vector(samples, &SweepTrial::p99_ms))});
+                      std::ranges::min(samples, {}, &SweepTrial::p99_ms).p99_ms});
     if (Curve& curve = curves_[processes]; curve.levels != levels) {
       const auto simulate = [&](double utilization) {
         return simulate_queue(levels, utilization * levels.back().steps_per_second);

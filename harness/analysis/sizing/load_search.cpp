@@ -46,9 +46,9 @@ LoadSearch::LoadSearch(const Evidence& evidence, const SizingRequest& request,
     steps_ = request.demand / work_per_step;
     counts.push_back(fit.processes);
     const Candidate& added = candidates_.emplace_back(
-        Candidate{fit.processes, costs.at(fit.processes), PacedEvidence(count, limit_ms_),
+        Candidate{fit.processes, costs.at(fit.processes), PacedEvidence(count, fit.processes, limit_ms_),
                   static_cast<int>(samples.size()), share * bound, share * hoped,
-                  std::ranges::max(samples, {}, &SweepTrial::p99_ms).p99_ms / 1e3});
+                  std::ranges::min(samples, {}, &SweepTrial::p99_ms).p99_ms / 1e3});
     const auto devices = static_cast<double>(fit.devices_serving.value_or(0));
     if (fit.basis == FitBasis::confirmed && devices < confirmed_devices())
       confirmed_ = {&added, devices, rate_for(added, devices)};
@@ -100,7 +100,7 @@ bool LoadSearch::is_within_reach(const Goal& goal, double horizon_s) const {
                            tail.design_effect, slowest_ms / limit_ms_};
   return std::ranges::any_of(candidate.paced.pools_for(steps_ / goal.devices), [&](const TrialPool& pool) {
     auto counts = pool.counts_against(limit_ms_);
-    counts.push_back(expected);
+    counts.push_back(pool.with_stall(expected, goal.rate, limit_ms_));
     return confidence_in_p99(counts) >= expected_confidence;
   });
 }
@@ -132,18 +132,29 @@ std::optional<LoadSearch::Goal> LoadSearch::best_goal(double horizon_s) const {
   return best;
 }
 
-// The guess may be wrong, so a trial has the last word: with a tenth fewer devices than are confirmed, or at
-// a light load if none are.
-std::optional<LoadSearch::Goal> LoadSearch::untried_goal() const {
-  const Candidate& candidate = confirmed_ ? *confirmed_->candidate : candidates_.front();
-  const double fewest = std::ceil(steps_ / candidate.usable);
-  const double devices = confirmed_ ? std::max(fewest, std::floor(0.9 * confirmed_->devices))
-                                    : std::ceil(steps_ / (0.25 * candidate.usable));
-  const auto& paced = evidence_->counts.at(candidate.processes).paced;
-  const bool is_tried = !paced.empty() && (!confirmed_ || paced.rbegin()->first.first > confirmed_->rate);
-  if (is_tried || devices >= std::min(confirmed_devices(), most_devices)) return std::nullopt;
-  if (!confirmed_ && candidate.slow_step_s > limit_ms_ / 1e3) return std::nullopt;
+// The guess may be wrong, so a trial has the last word. This one has a tenth fewer devices than are
+// confirmed.
+std::optional<LoadSearch::Goal> LoadSearch::heavier_goal(const Goal& confirmed) const {
+  const Candidate& candidate = *confirmed.candidate;
+  const double devices = std::max(std::ceil(steps_ / candidate.usable), std::floor(0.9 * confirmed.devices));
+  const double heaviest = evidence_->counts.at(candidate.processes).paced.rbegin()->first.first;
+  if (devices >= confirmed.devices || heaviest > confirmed.rate) return std::nullopt;
   return Goal{&candidate, devices, rate_for(candidate, devices)};
+}
+
+// For the same reason, the lowest counts are tried at a light load before the search gives up, unless a step
+// alone is too slow.
+std::optional<LoadSearch::Goal> LoadSearch::light_goal() const {
+  const Candidate& fewest = candidates_.front();
+  const double devices = std::ceil(steps_ / (0.2 * fewest.usable));
+  if (devices >= most_devices || (fewest.trials >= least_trials_ && fewest.slow_step_s > limit_ms_ / 1e3))
+    return std::nullopt;
+  for (const Candidate& candidate : candidates_) {
+    if (candidate.processes <= 4 * fewest.processes &&
+        evidence_->counts.at(candidate.processes).paced.empty())
+      return Goal{&candidate, devices, rate_for(candidate, devices)};
+  }
+  return std::nullopt;
 }
 
 // One trial cannot show how trials differ, and a few hundred requests may miss a rare stall.
@@ -182,7 +193,7 @@ std::optional<TrialChoice> LoadSearch::next(double horizon_s, double most_s) con
     if (const auto trial = trial_for(*confirmed_, most_s)) return trial;
   }
   auto goal = best_goal(horizon_s);
-  if (!goal) goal = untried_goal();
+  if (!goal) goal = confirmed_ ? heavier_goal(*confirmed_) : light_goal();
   return goal ? trial_for(*goal, most_s) : std::nullopt;
 }
 
