@@ -15,12 +15,16 @@ SharingMode sharing_mode_of(const Axes& axes) {
   return from_name<SharingMode>(to_text(found->second)).value_or(SharingMode::processes);
 }
 
-std::string workers_text(std::size_t count, SharingMode mode) {
+std::string counted_workers(std::size_t count, SharingMode mode) {
   const std::string number = std::to_string(count);
   if (mode == SharingMode::processes) return number + (count == 1 ? " process" : " processes");
-  if (count == 1) return "1 thread";
-  return number + (mode == SharingMode::contexts ? " threads with a context each"
-                                                 : " threads with a queue each on one context");
+  return number + (count == 1 ? " thread" : " threads");
+}
+
+std::string workers_text(std::size_t count, SharingMode mode) {
+  if (mode == SharingMode::processes || count == 1) return counted_workers(count, mode);
+  return counted_workers(count, mode) +
+         (mode == SharingMode::contexts ? " with a context each" : " with a queue each on one context");
 }
 
 std::string crash_warning(int workers, SharingMode mode) {

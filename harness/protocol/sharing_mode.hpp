@@ -21,7 +21,9 @@ Axis sharing_axis();
 // `processes` if the cell has no such axis.
 SharingMode sharing_mode_of(const Axes& axes);
 
-// "8 processes", "1 thread", "8 threads with a queue each on one context".
+// "8 processes", "1 thread".
+std::string counted_workers(std::size_t count, SharingMode mode);
+// The same, but "8 threads with a queue each on one context".
 std::string workers_text(std::size_t count, SharingMode mode);
 
 // A sentence, after a space, on what one crash costs. Empty for processes.

@@ -127,10 +127,11 @@ std::vector<TrialPool> PacedEvidence::pools_for(double load) const {
   return pools;
 }
 
-std::optional<TrialPool> PacedEvidence::confirmation_of(double load) const {
+std::optional<TrialPool> PacedEvidence::confirmation_of(double load, std::size_t least_trials) const {
   const auto pools = pools_for(load);
   for (const TrialPool& pool : std::span(pools).subspan(1)) {
-    if (pool.requests() < arrivals_to_confirm) continue;
+    if (pool.requests() < arrivals_to_confirm || pool.trials.size() < pools[0].trials.size() + least_trials)
+      continue;
     if (pool.has_percentiles() ? pool.confidence_in(limit_ms_) >= confidence_to_confirm
                                : pool.percentile_ms(99) <= limit_ms_)
       return pool;

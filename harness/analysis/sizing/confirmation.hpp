@@ -51,7 +51,7 @@ class PacedEvidence {
   // so on. Any lighter trials that missed the limit, or nearly did, are in each, and are the first by
   // themselves.
   [[nodiscard]] std::vector<TrialPool> pools_for(double load) const;
-  [[nodiscard]] std::optional<TrialPool> confirmation_of(double load) const;
+  [[nodiscard]] std::optional<TrialPool> confirmation_of(double load, std::size_t least_trials) const;
 
  private:
   [[nodiscard]] bool refutes(const Paced& paced) const;

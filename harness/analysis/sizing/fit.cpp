@@ -48,7 +48,8 @@ class Fitter {
         paced_(count, levels_.back().processes, target(), confirming_place_) {
     const SetupPlace& slowest = slowest_place(count);
     work_per_step_ = cautious_rate(count.flat_out.at(slowest)) / capacity();
-    most_capacity_ = bounds_of(map_to_vector(count.flat_out.at(slowest), &SweepTrial::steps_per_second)).high;
+    most_capacity_ =
+        std::ranges::max(map_to_vector(count.flat_out.at(slowest), &SweepTrial::steps_per_second));
     lower_capacity();
     scale_model();
   }
@@ -64,10 +65,12 @@ class Fitter {
     if (!devices) devices = fewest_devices(/*only_confirmed=*/false);
     fit.least_devices = devices_for(usable_part_of(most_capacity_));
     if (!devices) {
-      fit.rejected = obstacle();
       const auto& samples = count_->flat_out.begin()->second;
       fit.is_undecided = std::ranges::min(samples, {}, &SweepTrial::p99_ms).p99_ms <= target() &&
                          fit.least_devices <= most_devices && !std::isfinite(paced_.refuted());
+      fit.rejected = fit.is_undecided && request_->prefers_confirmed
+                         ? "no paced trials have confirmed its p99"
+                         : obstacle();
       return {fit, corrections_};
     }
     const double load = steps() / *devices;
@@ -80,7 +83,7 @@ class Fitter {
       fit.predicted_p99_ms = p99;
       fit.basis = FitBasis::predicted;
     }
-    if (const auto pool = paced_.confirmation_of(load)) {
+    if (const auto pool = paced_.confirmation_of(load, least_trials())) {
       fit.basis = FitBasis::confirmed;
       fit.measured_p99_ms = pool->percentile_ms(99);
       fit.requests = std::llround(pool->requests());
@@ -101,6 +104,11 @@ class Fitter {
   [[nodiscard]] double capacity() const { return levels_.back().steps_per_second; }
   [[nodiscard]] double steps() const { return request_->demand / work_per_step_; }
   [[nodiscard]] double target() const { return request_->p99_ms.value_or(HUGE_VAL); }
+
+  // A search tries many loads, so one of its trials may well be lucky.
+  [[nodiscard]] std::size_t least_trials() const {
+    return request_->prefers_confirmed && request_->p99_ms ? 2 : 1;
+  }
 
   void lower_capacity() {
     for (const auto& [key, paced] : count_->paced) {
@@ -157,7 +165,8 @@ class Fitter {
       const double devices = devices_for(std::min(limit, most));
       if (devices > fewest.value_or(most_devices)) continue;
       const double load = steps() / devices;
-      if ((!only_confirmed && predicted(load) <= target()) || paced_.confirmation_of(load)) fewest = devices;
+      if ((!only_confirmed && predicted(load) <= target()) || paced_.confirmation_of(load, least_trials()))
+        fewest = devices;
     }
     return fewest;
   }
@@ -186,7 +195,7 @@ class Fitter {
   const SetupPlace* confirming_place_;
   PacedEvidence paced_;
   double work_per_step_ = 1;
-  // The upper confidence bound of the capacity.
+  // The rate of the fastest trial flat out.
   double most_capacity_ = 0;
   double factor_ = 1;
   std::vector<std::string> corrections_;

@@ -15,7 +15,7 @@ constexpr std::array figures{&LatencyTail::p95_ms, &LatencyTail::p99_ms, &Latenc
 
 }  // namespace
 
-void LatencyGuess::update(const Evidence& evidence, const std::vector<int>& counts) {
+void LatencyGuess::update(const Evidence& evidence, const std::vector<int>& counts, double limit_ms) {
   corrections_.clear();
   std::vector<Level> levels;
   for (const int processes : counts) {
@@ -32,7 +32,9 @@ void LatencyGuess::update(const Evidence& evidence, const std::vector<int>& coun
     for (const auto& [key, paced] : count.paced) {
       const TrialPool pool{addresses_of(paced.trials)};
       if (pool.trials.empty() || !pool.has_percentiles()) continue;
-      LatencyTail logs{pool.percentile_ms(95), pool.percentile_ms(99), 0};
+      // How far a trial missed the limit says little about lighter loads, since one stall can decide that.
+      LatencyTail logs{std::min(pool.percentile_ms(95), 1.5 * limit_ms),
+                       std::min(pool.percentile_ms(99), 2 * limit_ms), 0};
       for (const PacedTrial* trial : pool.trials)
         logs.design_effect += trial->design_effect * trial->requests / pool.requests();
       const LatencyTail model = simulated(processes, key.first);
@@ -59,12 +61,12 @@ LatencyTail LatencyGuess::simulated(int processes, double load) const {
 LatencyTail LatencyGuess::at(int processes, double load) const {
   LatencyTail tail = simulated(processes, load);
   for (const auto figure : figures) {
-    // The simulation is worth a few requests.
-    double weights = 5;
+    // At a load far from any trial's, the simulation stands as it is.
+    double weights = 20;
     double sum = 0;
     for (const Correction& one : corrections_) {
-      const double weight = one.requests * (one.processes == processes ? 1 : 0.1) /
-                            (1 + std::pow(std::log(one.load / load) / 0.15, 2));
+      const double weight = std::min(one.requests, 3000.0) * (one.processes == processes ? 1 : 0.1) /
+                            (1 + std::pow(std::log(one.load / load) / 0.15, 4));
       weights += weight;
       sum += weight * one.logs.*figure;
     }

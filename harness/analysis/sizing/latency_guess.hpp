@@ -10,7 +10,7 @@ namespace clrig::sizing {
 class LatencyGuess {
  public:
   // Call whenever the evidence has changed, with the counts that are not rejected, ascending.
-  void update(const Evidence& evidence, const std::vector<int>& counts);
+  void update(const Evidence& evidence, const std::vector<int>& counts, double limit_ms);
 
   // The load is in steps a second.
   [[nodiscard]] LatencyTail at(int processes, double load) const;

@@ -17,8 +17,8 @@ constexpr double expected_confidence = 0.97;
 
 // Long enough for a p99, for the queue to settle, and to outweigh starting the workers.
 double window_for(double rate, const TrialCost& cost, double slow_step_s) {
-  return std::exp2(
-      std::ceil(std::log2(std::max({2.0, arrivals_to_confirm / rate, 20 * slow_step_s, 2 * cost.overhead}))));
+  return std::exp2(std::ceil(
+      std::log2(std::max({2.0, 2 * arrivals_for_p99 / rate, 20 * slow_step_s, 2 * cost.overhead}))));
 }
 
 }  // namespace
@@ -53,7 +53,7 @@ LoadSearch::LoadSearch(const Evidence& evidence, const SizingRequest& request,
     if (fit.basis == FitBasis::confirmed && devices < confirmed_devices())
       confirmed_ = {&added, devices, rate_for(added, devices)};
   }
-  guess.update(evidence, counts);
+  guess.update(evidence, counts, limit_ms_);
 }
 
 double LoadSearch::least_devices() const {

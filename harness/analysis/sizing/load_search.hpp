@@ -40,6 +40,9 @@ class LoadSearch {
   [[nodiscard]] double least_devices() const;
   [[nodiscard]] double confirmed_devices() const { return confirmed_ ? confirmed_->devices : HUGE_VAL; }
 
+  // Whether an answer is confirmed, by as many trials as it should be.
+  [[nodiscard]] bool has_firm_answer() const { return confirmed_ && !needs_more_evidence(*confirmed_); }
+
   // A trial towards the fewest devices that `horizon_s` of trials are likely to confirm, which takes at most
   // `most_s`. Absent if that would be no better than what is confirmed.
   [[nodiscard]] std::optional<TrialChoice> next(double horizon_s, double most_s) const;

@@ -126,6 +126,8 @@ class SetupSearch {
 
   [[nodiscard]] bool is_confirmed() const { return std::isfinite(loads_.confirmed_devices()); }
 
+  [[nodiscard]] bool has_firm_answer() const { return loads_.has_firm_answer(); }
+
   // As options are ranked, by what they may need at best.
   [[nodiscard]] std::tuple<bool, bool, double, double> rank() const {
     const double least = loads_.least_devices();
@@ -140,7 +142,7 @@ class SetupSearch {
         *sweep_->cells.at(choice->processes),
         fmt::format("Trying {}, with {} on each: {}",
                     counted(static_cast<std::size_t>(choice->devices), "device"),
-                    workers_text(static_cast<std::size_t>(choice->processes), setup_->sharing_mode),
+                    counted_workers(static_cast<std::size_t>(choice->processes), setup_->sharing_mode),
                     setup_->title())};
     if (is_confirmed()) trial.aim += fmt::format(" ({} confirmed so far)", loads_.confirmed_devices());
     if (choice->rate > 0) {
@@ -188,9 +190,10 @@ std::optional<NextTrial> Search::next(const Run& run, const SearchTime& time) {
 
   // Each setup first gets an answer, in a part of the time. The rest goes to improving them, the best first.
   const double left = time.left.count();
-  auto open = static_cast<double>(std::ranges::count_if(searches, std::not_fn(&SetupSearch::is_confirmed)));
+  auto open =
+      static_cast<double>(std::ranges::count_if(searches, std::not_fn(&SetupSearch::has_firm_answer)));
   for (const SetupSearch& search : searches) {
-    if (search.is_confirmed()) continue;
+    if (search.has_firm_answer()) continue;
     if (auto trial = search.next(0.5 * left / open, left)) return trial;
     open = std::max(1.0, open - 1);
   }

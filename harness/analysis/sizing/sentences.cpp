@@ -10,8 +10,8 @@
 namespace clrig::sizing {
 namespace {
 
-std::string workers_of(const Option& option) {
-  return workers_text(static_cast<std::size_t>(option.fit.processes), option.setup.sharing_mode);
+std::string range_text(const DeviceRange& range) {
+  return range.low < range.high ? fmt::format("{} to {}", range.low, range.high) : std::to_string(range.high);
 }
 
 }  // namespace
@@ -27,14 +27,16 @@ std::vector<std::string> answer_of(const Sizing& sizing) {
   const Option& best = sizing.options.front();
   const Fit& fit = best.fit;
   const auto amount = [](std::optional<double> value) { return value ? figure(*value) : ""; };
-  const bool is_range = best.devices_range && best.devices_range->low < best.devices_range->high;
-  std::vector lines{fmt::format("{} device{}{}, with {} on each: {}.", devices_text(best),
-                                best.devices_needed == 1 ? "" : "s",
-                                sizing.spares > 0 ? fmt::format(" ({} of them spare)", sizing.spares) : "",
-                                workers_of(best), best.setup.title()),
-                    fmt::format("{} serves {} of its capacity of {} {}.",
-                                is_range ? fmt::format("With {}, each", best.devices_needed) : "Each",
-                                amount(fit.load), amount(fit.capacity), sizing.unit)};
+  const bool is_range = fit.basis != FitBasis::confirmed && best.devices_range.low < best.devices_range.high;
+  std::vector lines{
+      fmt::format("{} device{}{}, with {} on each: {}.", devices_text(best),
+                  best.devices_needed == 1 ? "" : "s",
+                  sizing.spares > 0 ? fmt::format(" ({} of them spare)", sizing.spares) : "",
+                  counted_workers(static_cast<std::size_t>(fit.processes), best.setup.sharing_mode),
+                  best.setup.title()),
+      fmt::format("{} serves {} of its capacity of {} {}.",
+                  is_range ? fmt::format("With {}, each", best.devices_needed) : "Each", amount(fit.load),
+                  amount(fit.capacity), sizing.unit)};
   if (fit.measured_p99_ms) {
     lines.back() += fmt::format(" Paced trials confirmed it: {} requests had a p99 of {} ms",
                                 fit.requests.value_or(0), figure(*fit.measured_p99_ms));
@@ -56,9 +58,8 @@ std::vector<std::string> answer_of(const Sizing& sizing) {
 }
 
 std::string devices_text(const Option& option) {
-  const auto& range = option.devices_range;
-  return range && range->low < range->high ? fmt::format("{} to {}", range->low, range->high)
-                                           : std::to_string(option.devices_needed);
+  return option.fit.basis == FitBasis::confirmed ? std::to_string(option.devices_needed)
+                                                 : range_text(option.devices_range);
 }
 
 std::optional<std::string> sharing_advice_of(const Sizing& sizing) {
@@ -70,9 +71,11 @@ std::optional<std::string> sharing_advice_of(const Sizing& sizing) {
   };
   std::vector<std::string> others;
   for (const Option& option : sizing.options) {
-    if (is_rival(option.setup))
-      others.push_back(
-          fmt::format("sharing={} needs {}", name_of(option.setup.sharing_mode), devices_text(option)));
+    if (!is_rival(option.setup)) continue;
+    // With more trials, it might still turn out to be the best.
+    const bool is_open = option.devices_range.low < best.devices_needed;
+    others.push_back(fmt::format("sharing={} needs {}", name_of(option.setup.sharing_mode),
+                                 is_open ? range_text(option.devices_range) : devices_text(option)));
   }
   for (const Rejection& rejection : sizing.rejected) {
     if (is_rival(rejection.setup))
@@ -80,13 +83,18 @@ std::optional<std::string> sharing_advice_of(const Sizing& sizing) {
           fmt::format("sharing={} is not shown to serve at all", name_of(rejection.setup.sharing_mode)));
   }
   if (others.empty()) return std::nullopt;
-  return fmt::format("Run {} on each device. That needs {} of them, while {}.{}", workers_of(best),
+  return fmt::format("On each device, run {}. The fleet then needs {}, while {}.{}",
+                     workers_text(static_cast<std::size_t>(best.fit.processes), best.setup.sharing_mode),
                      devices_text(best), join(others, " and "),
                      crash_warning(best.fit.processes, best.setup.sharing_mode));
 }
 
 std::vector<std::string> remarks_on(const Option& option) {
   std::vector<std::string> lines;
+  if (const auto [low, high] = option.devices_range;
+      option.fit.basis == FitBasis::confirmed && 100 * low < 85 * high)
+    lines.push_back(
+        fmt::format("Trials did not confirm fewer devices, but rule out only fewer than {}.", low));
   if (const auto& ceiling = option.ceiling)
     lines.push_back(fmt::format("The ceiling of {} on one device is {}{}.",
                                 option.setup.sharing_mode == SharingMode::processes ? "processes" : "threads",

@@ -37,12 +37,10 @@ void add_setup(const Setup& setup, const SweepData& sweep_data, const SizingRequ
                 .fit = best,
                 .devices_needed = *best.devices_serving + request.spares,
                 .counts = counts};
-  if (best.basis != FitBasis::confirmed) {
-    const double least = std::ranges::min(counts, {}, &Fit::least_devices).least_devices;
-    option.devices_range = {
-        std::llround(std::min(least, static_cast<double>(*best.devices_serving))) + request.spares,
-        option.devices_needed};
-  }
+  const double least = std::ranges::min(counts, {}, &Fit::least_devices).least_devices;
+  option.devices_range = {
+      std::llround(std::min(least, static_cast<double>(*best.devices_serving))) + request.spares,
+      option.devices_needed};
   for (const auto& [fit, corrections] : fittings) {
     if (best.basis == FitBasis::confirmed && request.prefers_confirmed && fit.processes != best.processes)
       continue;

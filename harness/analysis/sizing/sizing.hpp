@@ -178,8 +178,8 @@ struct Option {
   Fit fit;
   // Spares included.
   std::int64_t devices_needed = 0;
-  // Present unless the fit is confirmed. `high` is `devices_needed`.
-  std::optional<DeviceRange> devices_range;
+  // From the fewest that capacity and paced trials leave possible, to `devices_needed`.
+  DeviceRange devices_range;
   // Of one device's workers together, flat out.
   std::optional<double> host_memory_mib;
   std::optional<double> device_memory_mib;

@@ -31,7 +31,7 @@ Json sizing_model(Page& page) {
     Json model = setup_model(option.setup, option.counts, option.fit.processes, page);
     model["devices"] = sizing::devices_text(option);
     model["workers"] =
-        workers_text(static_cast<std::size_t>(option.fit.processes), option.setup.sharing_mode);
+        counted_workers(static_cast<std::size_t>(option.fit.processes), option.setup.sharing_mode);
     model["cost_per_hour"] = encode(option.cost_per_hour);
     model["remarks"] = sizing::remarks_on(option);
     model["warnings"] = option.warnings;
