@@ -97,7 +97,7 @@ bool PacedEvidence::refutes(const Paced& paced) const {
     return true;
   const TrialPool pool{addresses_of(paced.trials), stall_ms_, workers_};
   if (!pool.has_percentiles()) return paced.p99_ms > limit_ms_;
-  return confidence_against_p99(pool.counts_against(limit_ms_)) >= confidence_to_confirm;
+  return confidence_against_p99(pool.counts_against(limit_ms_)) >= usual_standard.confidence;
 }
 
 // A place that was not swept may be faster than all that were, as may one device out of several.
@@ -127,12 +127,13 @@ std::vector<TrialPool> PacedEvidence::pools_for(double load) const {
   return pools;
 }
 
-std::optional<TrialPool> PacedEvidence::confirmation_of(double load, std::size_t least_trials) const {
+std::optional<TrialPool> PacedEvidence::confirmation_of(double load, Standard standard) const {
   const auto pools = pools_for(load);
   for (const TrialPool& pool : std::span(pools).subspan(1)) {
-    if (pool.requests() < arrivals_to_confirm || pool.trials.size() < pools[0].trials.size() + least_trials)
+    if (pool.requests() < arrivals_to_confirm ||
+        pool.trials.size() < pools[0].trials.size() + standard.trials)
       continue;
-    if (pool.has_percentiles() ? pool.confidence_in(limit_ms_) >= confidence_to_confirm
+    if (pool.has_percentiles() ? pool.confidence_in(limit_ms_) >= standard.confidence
                                : pool.percentile_ms(99) <= limit_ms_)
       return pool;
   }

@@ -6,7 +6,15 @@
 
 namespace clrig::sizing {
 
-inline constexpr double confidence_to_confirm = 0.95;
+// What it takes to confirm a load.
+struct Standard {
+  double confidence;
+  std::size_t trials;
+};
+inline constexpr Standard usual_standard{0.95, 1};
+// A search tries many loads and looks after every trial, which gives luck more chances.
+inline constexpr Standard search_standard{0.98, 2};
+
 // With fewer requests, a latency that one in a hundred suffers may well not occur: 0.99^300 is 5%.
 inline constexpr double arrivals_to_confirm = 300;
 // A trial at over this multiple of the load confirms nothing: a busy device keeps high clocks and warm
@@ -51,7 +59,7 @@ class PacedEvidence {
   // so on. Any lighter trials that missed the limit, or nearly did, are in each, and are the first by
   // themselves.
   [[nodiscard]] std::vector<TrialPool> pools_for(double load) const;
-  [[nodiscard]] std::optional<TrialPool> confirmation_of(double load, std::size_t least_trials) const;
+  [[nodiscard]] std::optional<TrialPool> confirmation_of(double load, Standard standard) const;
 
  private:
   [[nodiscard]] bool refutes(const Paced& paced) const;

@@ -83,7 +83,7 @@ class Fitter {
       fit.predicted_p99_ms = p99;
       fit.basis = FitBasis::predicted;
     }
-    if (const auto pool = paced_.confirmation_of(load, least_trials())) {
+    if (const auto pool = paced_.confirmation_of(load, standard())) {
       fit.basis = FitBasis::confirmed;
       fit.measured_p99_ms = pool->percentile_ms(99);
       fit.requests = std::llround(pool->requests());
@@ -105,9 +105,8 @@ class Fitter {
   [[nodiscard]] double steps() const { return request_->demand / work_per_step_; }
   [[nodiscard]] double target() const { return request_->p99_ms.value_or(HUGE_VAL); }
 
-  // A search tries many loads, so one of its trials may well be lucky.
-  [[nodiscard]] std::size_t least_trials() const {
-    return request_->prefers_confirmed && request_->p99_ms ? 2 : 1;
+  [[nodiscard]] Standard standard() const {
+    return request_->prefers_confirmed && request_->p99_ms ? search_standard : usual_standard;
   }
 
   void lower_capacity() {
@@ -165,7 +164,7 @@ class Fitter {
       const double devices = devices_for(std::min(limit, most));
       if (devices > fewest.value_or(most_devices)) continue;
       const double load = steps() / devices;
-      if ((!only_confirmed && predicted(load) <= target()) || paced_.confirmation_of(load, least_trials()))
+      if ((!only_confirmed && predicted(load) <= target()) || paced_.confirmation_of(load, standard()))
         fewest = devices;
     }
     return fewest;

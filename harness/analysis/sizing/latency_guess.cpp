@@ -77,4 +77,11 @@ LatencyTail LatencyGuess::at(int processes, double load) const {
   return tail;
 }
 
+double LatencyGuess::doubt_at(double load) const {
+  double doubt = 1;
+  for (const Correction& one : corrections_)
+    doubt = std::min(doubt, std::abs(std::log(one.load / load)) / 0.4);
+  return doubt;
+}
+
 }  // namespace clrig::sizing

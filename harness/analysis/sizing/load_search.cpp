@@ -12,9 +12,6 @@
 namespace clrig::sizing {
 namespace {
 
-// A goal must be likelier to be confirmed than not, with room for bad luck.
-constexpr double expected_confidence = 0.97;
-
 // Long enough for a p99, for the queue to settle, and to outweigh starting the workers.
 double window_for(double rate, const TrialCost& cost, double slow_step_s) {
   return std::exp2(std::ceil(
@@ -87,7 +84,13 @@ bool LoadSearch::is_within_reach(const Goal& goal, double horizon_s) const {
   if (requests < arrivals_for_p99) return false;
 
   // The tail is taken to be exponential. The trials at this very load outweigh that guess as they grow.
-  const LatencyTail tail = guess_->at(candidate.processes, goal.rate);
+  LatencyTail tail = guess_->at(candidate.processes, goal.rate);
+  // While there is time to fall back, a load gets the benefit of the doubt: its trials count for lighter ones
+  // too.
+  if (requests > 4 * goal.rate * window) {
+    const double hope = 1 - (0.3 * guess_->doubt_at(goal.rate));
+    tail = {hope * tail.p95_ms, hope * tail.p99_ms, tail.design_effect};
+  }
   const double scale_ms = (tail.p99_ms - tail.p95_ms) / std::log(5);
   double weight = 100 * tail.design_effect;
   double over = weight * std::min(0.5, 0.01 * std::exp((tail.p99_ms - limit_ms_) / scale_ms));
@@ -101,7 +104,7 @@ bool LoadSearch::is_within_reach(const Goal& goal, double horizon_s) const {
   return std::ranges::any_of(candidate.paced.pools_for(steps_ / goal.devices), [&](const TrialPool& pool) {
     auto counts = pool.counts_against(limit_ms_);
     counts.push_back(pool.with_stall(expected, goal.rate, limit_ms_));
-    return confidence_in_p99(counts) >= expected_confidence;
+    return confidence_in_p99(counts) >= search_standard.confidence;
   });
 }
 
@@ -147,8 +150,10 @@ std::optional<LoadSearch::Goal> LoadSearch::heavier_goal(const Goal& confirmed) 
 std::optional<LoadSearch::Goal> LoadSearch::light_goal() const {
   const Candidate& fewest = candidates_.front();
   const double devices = std::ceil(steps_ / (0.2 * fewest.usable));
-  if (devices >= most_devices || (fewest.trials >= least_trials_ && fewest.slow_step_s > limit_ms_ / 1e3))
-    return std::nullopt;
+  const auto& samples = evidence_->counts.at(fewest.processes).flat_out.begin()->second;
+  const double step_ms =
+      1e3 * fewest.processes / std::ranges::max(map_to_vector(samples, &SweepTrial::steps_per_second));
+  if (devices >= most_devices || (fewest.trials >= least_trials_ && step_ms > limit_ms_)) return std::nullopt;
   for (const Candidate& candidate : candidates_) {
     if (candidate.processes <= 4 * fewest.processes &&
         evidence_->counts.at(candidate.processes).paced.empty())

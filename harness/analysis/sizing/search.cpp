@@ -41,8 +41,9 @@ struct CountSweep {
     return workers < failed_at && (without_result == nullptr || workers < workers_in(without_result->axes));
   }
 
-  // Counts ascend until one fails, or four times the workers have gained under 5%.
-  [[nodiscard]] const Cell* next_cell() const {
+  // Counts ascend until one fails, or four times the workers have gained under 5%, or so many share the
+  // device that their median step is over the limit on p99.
+  [[nodiscard]] const Cell* next_cell(std::optional<double> p99_ms) const {
     int plateau = INT_MAX;
     int last = 0;
     double best = 0;
@@ -55,6 +56,7 @@ struct CountSweep {
         plateau = workers;
       }
       last = workers;
+      if (p99_ms && lookup_or(flat_out.at(workers)[0]->metrics, "latency_p50_ms") > *p99_ms) return nullptr;
     }
     return nullptr;
   }
@@ -101,10 +103,11 @@ std::vector<CountSweep> sweeps_of(const Run& run) {
 }
 
 // The sweeps advance together, and get at most 60% of the budget, so that time is left to confirm an answer.
-const Cell* next_to_sweep(const std::vector<CountSweep>& sweeps, const SearchTime& time) {
+const Cell* next_to_sweep(const std::vector<CountSweep>& sweeps, std::optional<double> p99_ms,
+                          const SearchTime& time) {
   const Cell* next = nullptr;
   for (const CountSweep& sweep : sweeps) {
-    const Cell* cell = sweep.next_cell();
+    const Cell* cell = sweep.next_cell(p99_ms);
     if (cell == nullptr || (next != nullptr && workers_in(next->what.axes) <= workers_in(cell->what.axes)))
       continue;
     const Seconds window(number_at(cell->what.axes, "seconds"));
@@ -174,7 +177,7 @@ Search::Search(SizingRequest request, std::optional<int> trials)
 
 std::optional<NextTrial> Search::next(const Run& run, const SearchTime& time) {
   const auto sweeps = sweeps_of(run);
-  if (const Cell* cell = next_to_sweep(sweeps, time))
+  if (const Cell* cell = next_to_sweep(sweeps, request_.p99_ms, time))
     return NextTrial{*cell, "Sweeping the number of workers"};
 
   const SweepData data = collect_sweeps({&run, 1}, request_);
@@ -194,7 +197,7 @@ std::optional<NextTrial> Search::next(const Run& run, const SearchTime& time) {
       static_cast<double>(std::ranges::count_if(searches, std::not_fn(&SetupSearch::has_firm_answer)));
   for (const SetupSearch& search : searches) {
     if (search.has_firm_answer()) continue;
-    if (auto trial = search.next(0.5 * left / open, left)) return trial;
+    if (auto trial = search.next(0.75 * left / open, left)) return trial;
     open = std::max(1.0, open - 1);
   }
   for (const SetupSearch& search : searches) {
@@ -208,13 +211,13 @@ std::optional<NextTrial> Search::next(const Run& run, const SearchTime& time) {
   return std::nullopt;
 }
 
-std::vector<std::string> unswept_in(const Run& run) {
+std::vector<std::string> unswept_in(const Run& run, std::optional<double> p99_ms) {
   std::vector<std::string> sentences;
   for (const CountSweep& sweep : sweeps_of(run)) {
     const auto title = [](const Cell& cell) {
       return fmt::format("{} under {}", title_of(cell.what, cell.devices), cell.driver);
     };
-    if (const Cell* cell = sweep.next_cell()) {
+    if (const Cell* cell = sweep.next_cell(p99_ms)) {
       sentences.push_back(
           fmt::format("The budget ran out before {} was tried; it may need fewer devices.", title(*cell)));
     } else if (const Trial* trial = sweep.without_result; trial != nullptr && trial->failure) {

@@ -39,6 +39,6 @@ class Search {
 };
 
 // A sentence for each setup whose sweep was cut short, or could not run.
-std::vector<std::string> unswept_in(const Run& run);
+std::vector<std::string> unswept_in(const Run& run, std::optional<double> p99_ms);
 
 }  // namespace clrig::sizing

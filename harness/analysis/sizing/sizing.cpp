@@ -177,7 +177,7 @@ Sizing size_fleet(std::span<const Run> runs, SizingRequest request) {
                 .spares = request.spares,
                 .notes = found.notes};
   for (const Run& run : runs) {
-    if (run.manifest.purpose == run_purpose) append_all(sizing.notes, unswept_in(run));
+    if (run.manifest.purpose == run_purpose) append_all(sizing.notes, unswept_in(run, request.p99_ms));
   }
   for (const auto& entry : found.setups) add_setup(entry.first, found, request, sizing);
   if (!found.setups.empty()) {
