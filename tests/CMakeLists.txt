@@ -6,7 +6,7 @@ add_subdirectory(simulation)
 
 file(GLOB unit_tests CONFIGURE_DEPENDS unit/*_test.cpp)
 add_executable(unit-tests ${unit_tests})
-clrig_link_harness(unit-tests clrig_report GTest::gmock_main rapidcheck)
+clrig_link_harness(unit-tests clrig_report clrig_telemetry GTest::gmock_main rapidcheck)
 target_compile_options(unit-tests PRIVATE -O0)
 clrig_precompile(unit-tests)
 add_test(NAME unit COMMAND unit-tests --gtest_brief=1)

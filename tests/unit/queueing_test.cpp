@@ -9,7 +9,9 @@
 #include <utility>
 
 #include "harness/protocol/arrivals.hpp"
+#include "harness/stats/queue_simulation.hpp"
 #include "harness/stats/statistics.hpp"
+#include "harness/stats/tail.hpp"
 #include "harness/util/containers.hpp"
 #include "tests/simulation/device.hpp"
 
@@ -79,6 +81,31 @@ TEST(Queueing, ThePredictionBoundsSimulatedQueuesAndIsNotFarAbove) {
     EXPECT_GE(held, std::ssize(ratios) - (stalls ? 4 : 0)) << name;
     EXPECT_LT(median(ratios), stalls ? 20 : 3.5) << name;
   }
+}
+
+TEST(Queueing, TheSimulationWaitsAsInTheTextbook) {
+  // In M/D/1 at half load, 99% of requests wait under 3.34 steps.
+  const LatencyTail tail = simulate_queue({{1, 100, 10}}, 50);
+  EXPECT_NEAR(tail.p99_ms, 43.4, 3);
+  EXPECT_GT(simulate_queue({{1, 100, 10}}, 90).design_effect, 5 * tail.design_effect);
+}
+
+TEST(Tail, IndependentRequestsGiveTheBinomialConfidence) {
+  const auto confidence = [](TailCount count) { return confidence_in_p99({&count, 1}); };
+  EXPECT_NEAR(confidence({299, 0, 1, 1}), 0.9505, 1e-4);
+  EXPECT_NEAR(confidence({1000, 4, 1, 2}), p_of_at_least({5, 1000}, 0.01), 1e-9);
+  EXPECT_NEAR(confidence({10'000, 40, 10, 2}), confidence({1000, 4, 1, 2}), 1e-9);
+  // A slowest request at half the limit stands for ten times the requests, but never for more than there
+  // were.
+  EXPECT_NEAR(confidence({600, 0, 20, 0.5}), 1 - std::pow(0.9, 30), 1e-9);
+  EXPECT_NEAR(confidence({100, 0, 1, 0.01}), 1 - std::pow(0.99, 100), 1e-9);
+}
+
+TEST(Tail, TheDesignEffectIsAboutTheSizeOfABurst) {
+  EXPECT_EQ(design_effect(std::vector(10, std::vector{95.0, 5.0})), 1);
+  std::vector histograms(10, std::vector{1000.0, 0.0});
+  histograms[3] = {950, 50};
+  EXPECT_NEAR(design_effect(histograms), 50, 1);
 }
 
 TEST(Queueing, OneProcessWaitsAsInTheTextbook) {

@@ -4,6 +4,7 @@
 
 #include <cmath>
 
+#include "harness/analysis/sizing/sentences.hpp"
 #include "harness/stats/queueing.hpp"
 #include "harness/util/errors.hpp"
 
@@ -77,6 +78,16 @@ class Size : public testing::Test {
                 .host = host,
                 .axes = {{"rate", rate}},
                 .metrics = {{"latency_p99_ms", p99_ms}, {"arrivals", arrivals}}});
+  }
+
+  // Latencies with an exponential tail, of which `design_effect` come together.
+  Trial& add_tail(int rate, double p99_ms, double arrivals, double design_effect) {
+    Trial& trial = add_paced(rate, p99_ms, arrivals);
+    trial.metrics["independent_arrivals"] = arrivals / design_effect;
+    for (const double percent : recorded_percentiles)
+      trial.devices[0].latency_percentiles.push_back(
+          {percent, p99_ms * std::log(std::max(1 - (percent / 100), 1 / arrivals)) / std::log(0.01)});
+    return trial;
   }
 
   Trial& add_ceiling(double processes) {
@@ -311,6 +322,60 @@ TEST_F(Size, EnoughPacedRequestsOverruleTheModelButNotTheHeadroom) {
   EXPECT_EQ(option.fit.basis, FitBasis::confirmed);
   EXPECT_EQ(option.fit.measured_p99_ms, 95);
   EXPECT_EQ(best({.demand = 2, .p99_ms = 100}).fit.basis, FitBasis::predicted);
+}
+
+TEST_F(Size, APredictionIsARangeFromWhatCapacityAllows) {
+  add({});
+  const Option option = best({.demand = 1600, .p99_ms = 100, .spares = 1});
+  EXPECT_EQ(option.devices_range.low, 21);
+  EXPECT_GT(option.devices_range.high, 21);
+  EXPECT_THAT(answer_of(size({.demand = 1600, .p99_ms = 100})).at(0), testing::StartsWith("20 to "));
+  add_paced(40, 150);
+  EXPECT_EQ(best({.demand = 1600, .p99_ms = 100}).devices_range.low, 21);
+}
+
+TEST_F(Size, SlowRequestsThatComeTogetherConfirmLess) {
+  const SizingRequest question{.demand = 1600, .p99_ms = 100};
+  add({});
+  Trial& trial = add_tail(40, 85, 3000, 1);
+  const Fit fit = best(question).fit;
+  EXPECT_EQ(fit.requests, 3000);
+  EXPECT_NEAR(fit.measured_p99_ms.value_or(0), 85, 0.01);
+  EXPECT_GT(fit.confidence, 0.99);
+  trial.metrics["independent_arrivals"] = 150;
+  EXPECT_EQ(best(question).fit.basis, FitBasis::predicted);
+}
+
+TEST_F(Size, OneBurstCountsAgainstALoadWithoutRulingItOut) {
+  const SizingRequest question{.demand = 1600, .p99_ms = 100};
+  add({});
+  add_tail(40, 70, 1000, 1);
+  EXPECT_EQ(best(question).devices_needed, 20);
+  add_tail(38, 130, 500, 20);
+  EXPECT_EQ(best(question).fit.basis, FitBasis::predicted);
+  for (int more = 0; more < 20; ++more) add_tail(40, 70, 1000, 1);
+  EXPECT_EQ(best(question).devices_needed, 20);
+  add_tail(30, 200, 5000, 5);
+  EXPECT_GT(best(question).devices_needed, 26);
+}
+
+TEST_F(Size, AStallInTheSweepAsksForMoreRequests) {
+  const SizingRequest question{.demand = 1600, .p99_ms = 100};
+  add({});
+  add_tail(40, 30, 400, 1);
+  EXPECT_EQ(best(question).fit.basis, FitBasis::confirmed);
+  runs[0].trials[0].metrics["latency_max_ms"] = 500;
+  EXPECT_NE(size(question).options.empty() ? 0 : best(question).devices_needed, 20);
+}
+
+TEST_F(Size, ACeilingOrFailureOfThreadsSaysNothingOfProcesses) {
+  add_sweep();
+  add({.processes = 4, .steps = {400, 400}, .axes = {{"sharing", "queues"}}});
+  EXPECT_THAT(best({.demand = 1600}).confirm_command, HasSubstr("--set sharing=queues"));
+  add_ceiling(2).axes["sharing"] = "queues";
+  fail(add({.steps = {1}, .axes = {{"sharing", "contexts"}}}), Outcome::crash);
+  EXPECT_EQ(best({.demand = 1600}).setup.sharing_mode, SharingMode::processes);
+  EXPECT_EQ(best({.demand = 1600}).fit.processes, 4);
 }
 
 TEST_F(Size, OnePacedTrialOverTheLimitAddsDevices) {
