@@ -1,6 +1,8 @@
+#include "harness/analysis/sizing/confirmation.hpp"
 #include "harness/cli/run.hpp"
 #include "harness/cli/size_options.hpp"
 #include "harness/output/terminal.hpp"
+#include "harness/plan/shipped.hpp"
 #include "harness/report/dry_run.hpp"
 #include "harness/report/html/report_page.hpp"
 #include "harness/report/progress_line.hpp"
@@ -9,6 +11,7 @@
 #include "harness/results/reader.hpp"
 #include "harness/runner/sizing_run.hpp"
 #include "harness/runner/stored_side.hpp"
+#include "harness/util/text.hpp"
 #include "harness/util/words.hpp"
 
 namespace clrig::size_command {
@@ -42,6 +45,31 @@ bool is_undecided(const sizing::Sizing& sizing) {
   });
 }
 
+std::string how_to_go_on(const sizing::Sizing& sizing, const Run& run) {
+  const auto load = sizing.options.empty() ? std::nullopt : sizing.options[0].fit.steps_per_second;
+  return fmt::format(
+      "No answer was confirmed{}. If the time ran out, add --resume --out {} and a larger --budget.",
+      load ? ": at this load, paced trials must last over " +
+                 duration_text(Seconds(sizing::requests_for_search / *load))
+           : "",
+      quoted_words({run.path}));
+}
+
+// A word that is neither a run nor a plan was probably meant as one of these.
+void check_names(const Words& words) {
+  Words plans = names_in(registered_scenarios());
+  append_all(plans, names_in(shipped_plans()));
+  for (const auto& word : words) {
+    if (names_a_run(word)) continue;
+    if (names_a_plan(word) && words.size() > 1)
+      throw UsageError("size takes one plan or scenario to measure, or else only runs; {} is not a run",
+                       word);
+    if (std::error_code ignored;
+        !names_a_plan(word) && !contains(word, '/') && !contains(word, '.') && !fs::exists(word, ignored))
+      throw UsageError("{} is not a run, a plan or a scenario; {}", word, suggestion(word, plans));
+  }
+}
+
 Exit measure(SizeCommand command, const sizing::SizingRequest& request) {
   if (!command.where.empty())
     throw UsageError(
@@ -51,7 +79,10 @@ Exit measure(SizeCommand command, const sizing::SizingRequest& request) {
   const auto catalogue = Catalogue::load();
   const SizingRun search(command, request, catalogue, terminal_callbacks());
   if (command.dry_run) {
-    Document cells = dry_run_of(search.planned(), catalogue);
+    Run first_trials = search.planned();
+    first_trials.manifest.plan.trials = 1;
+    for (Cell& cell : first_trials.manifest.cells) cell.trials.reset();
+    Document cells = dry_run_of(first_trials, catalogue);
     cells.line("Of these, size runs those that could win, and adds paced trials.");
     print_document(cells, command.json);
     return Exit::ok;
@@ -59,9 +90,7 @@ Exit measure(SizeCommand command, const sizing::SizingRequest& request) {
   const Run run = search.run(budget);
   sizing::Sizing sizing = size_fleet({&run, 1}, request);
   const bool undecided = is_undecided(sizing);
-  if (undecided)
-    sizing.notes.emplace_back("No answer was confirmed. If the time ran out, add --resume --out " +
-                              quoted_words({run.path}) + " and a larger --budget.");
+  if (undecided) sizing.notes.push_back(how_to_go_on(sizing, run));
   Document out = document_of(sizing);
   out.line("Run: " + run.path.string());
   const report::ReportRequest page{
@@ -82,6 +111,7 @@ Exit execute(SizeCommand command) {
     append_all(command.runs, std::exchange(command.program, {}));
   if (command.runs.empty() && command.program.empty() && !command.resume)
     throw UsageError("size needs a plan, a scenario or -- PROGRAM to measure, or runs to size from");
+  check_names(command.runs);
   const bool has_plan = command.runs.size() == 1 && names_a_plan(command.runs[0]);
   if (command.has_running_options()) {
     if (command.runs.size() > 1 || (!has_plan && std::ranges::any_of(command.runs, names_a_run)))

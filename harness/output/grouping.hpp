@@ -40,6 +40,10 @@ class AxisSplit {
   [[nodiscard]] std::string own(Axes axes) const {
     // A cell leaves out this axis's default, which is worth naming beside its other values.
     if (has_threads_) axes.try_emplace(sharing_mode_axis, std::string(name_of(SharingMode::processes)));
+    return without_shared(std::move(axes));
+  }
+  // For axes that are only a part of a row's.
+  [[nodiscard]] std::string without_shared(Axes axes) const {
     for (const auto& axis : shared_) axes.erase(axis.first);
     return to_text(axes);
   }

@@ -29,7 +29,8 @@ std::string workers_text(std::size_t count, SharingMode mode) {
 
 std::string crash_warning(int workers, SharingMode mode) {
   if (mode == SharingMode::processes || workers == 1) return "";
-  return " A crash or hang in one thread takes down all " + std::to_string(workers) +
+  return " A crash or hang in one thread takes down " +
+         (workers == 2 ? "both" : "all " + std::to_string(workers)) +
          ", so be ready to restart the process and repeat its requests.";
 }
 

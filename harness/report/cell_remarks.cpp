@@ -7,16 +7,18 @@
 
 #include "harness/analysis/compare/hosts.hpp"
 #include "harness/output/grouping.hpp"
+#include "harness/protocol/sharing_mode.hpp"
 #include "harness/util/containers.hpp"
 #include "harness/util/text.hpp"
 
 namespace clrig {
 namespace {
 
-// The cell's axes, with its driver as one more.
+// The cell's axes, with its driver as one more, and its way of sharing even if that is the default.
 Axes traits_of(const CellTrials& cell) {
   Axes axes = cell.first().axes;
   axes["driver"] = cell.first().driver.name;
+  axes.try_emplace(sharing_mode_axis, std::string(name_of(SharingMode::processes)));
   return axes;
 }
 
@@ -34,9 +36,9 @@ std::string describe_some(const CellSet& some, const std::vector<CellTrials>& ce
   const auto has_them = [&](const CellTrials& cell) {
     return std::ranges::includes(traits_of(cell), shared);
   };
-  if (std::ranges::count_if(cells, has_them) == std::ssize(some)) return all.own(shared);
+  if (std::ranges::count_if(cells, has_them) == std::ssize(some)) return all.without_shared(shared);
   Words each;
-  for (const CellTrials* cell : some) add_once(each, all.own(traits_of(*cell)));
+  for (const CellTrials* cell : some) add_once(each, all.without_shared(traits_of(*cell)));
   constexpr std::size_t most = 4;
   if (each.size() > most) {
     const std::size_t rest = each.size() - most + 1;

@@ -51,6 +51,7 @@ void Health::warm_up(const Cell& cell) {
   // what it measures.
   if (const WorkloadInfo* workload = catalogue_->workload_of(cell.what.axes);
       workload != nullptr && cell.what.axes.contains("workload") &&
+      !why_unavailable(catalogue_->scenario(cell.what.scenario), workload, cell.what.axes) &&
       !catalogue_->scenario(cell.what.scenario).runs_program_as_test) {
     work["workload"] = workload->name;
     for (const auto& axis : workload->axes) {

@@ -69,13 +69,14 @@ SizingRun::SizingRun(RunOptions options, sizing::SizingRequest question, const C
 // Fills in what the user left to the search.
 void SizingRun::adapt(Plan& plan, const Draft& draft) const {
   if (options_.resume && !options_.what) return;
+  const bool has_other = contains(plan.cases, sizing::sweep_scenario, &Case::scenario);
   const std::size_t left_out = std::erase_if(plan.cases, [](const Case& what) {
     return what.scenario != sizing::ceiling_scenario && !is_sweep(what);
   });
   if (std::ranges::none_of(plan.cases, is_sweep)) {
-    throw UsageError(
-        R"(size measures "{}" on one device, and chooses the rate itself; {} has no such case without "rate" or placement=spread)",
-        sizing::sweep_scenario, options_.what.value_or(""));
+    throw UsageError(R"(size needs a case of "{}" that is flat out on one device, and {} has none{})",
+                     sizing::sweep_scenario, options_.what.value_or(""),
+                     has_other ? "; size chooses the rate itself, and placement must be one" : "");
   }
   if (left_out > 0)
     callbacks_.on_note(fmt::format("Leaving out {} that sizing cannot use", counted(left_out, "case")));

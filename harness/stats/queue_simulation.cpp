@@ -5,7 +5,9 @@
 #include <queue>
 #include <random>
 
+#include "harness/stats/statistics.hpp"
 #include "harness/stats/tail.hpp"
+#include "harness/util/containers.hpp"
 
 namespace clrig::sizing {
 namespace {
@@ -29,12 +31,14 @@ const std::vector<Draw>& draws() {
   return all;
 }
 
-// Steps are taken to be lognormal, with the p99 of the first level. Returns the deviation of their
-// logarithms.
-double deviation_of(const Level& level) {
+// Steps are taken to be lognormal, with the levels' typical ratio of p99 to mean. Returns the deviation of
+// their logarithms.
+double deviation_of(const std::vector<Level>& levels) {
   constexpr double z99 = 2.326;
-  const double over_mean =
-      std::log(std::clamp(level.p99_ms / 1e3 * level.steps_per_second / level.processes, 1.05, 6.0));
+  const auto ratio_in = [](const Level& level) {
+    return level.p99_ms / 1e3 * level.steps_per_second / level.processes;
+  };
+  const double over_mean = std::log(std::clamp(median(map_to_vector(levels, ratio_in)), 1.05, 6.0));
   return z99 - std::sqrt((z99 * z99) - (2 * over_mean));
 }
 
@@ -42,7 +46,7 @@ double deviation_of(const Level& level) {
 std::vector<double> latencies_of(const std::vector<Level>& levels, double load) {
   std::vector<double> step_s{HUGE_VAL};
   for (int busy = 1; busy <= levels.back().processes; ++busy) step_s.push_back(mean_step_s(levels, busy));
-  const double deviation = deviation_of(levels.front());
+  const double deviation = deviation_of(levels);
 
   // All running steps advance alike, so each is known by the progress at which it ends.
   using Running = std::pair<double, std::size_t>;

@@ -60,6 +60,11 @@ def test_threads_serve_paced_requests_and_divide_their_process_memory(rig):
     assert 0 < trial["metrics"]["independent_arrivals"] <= trial["metrics"]["arrivals"]
 
 
+def test_a_warning_that_all_ways_have_is_not_put_on_one(rig):
+    run = rig.contention(rig.add("a"), sharing=["processes", "queues"], rate=[500, 5000])
+    assert "  rate=500:\n    Warning: under 100 requests" in run.stdout
+
+
 def test_spread_threads_have_a_process_on_each_device(rig):
     two = rig.add("two", "clCreateContext:error=-6:nth=2", **TWO_DEVICES)
     trial = rig.contention(two, processes=4, sharing="queues", placement="spread").trial

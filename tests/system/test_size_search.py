@@ -47,7 +47,8 @@ def test_the_answer_is_measured_and_survives_an_interrupt(rig):
 def test_a_budget_too_small_to_confirm_gives_a_range_and_no_pass(rig):
     flags = [f"--driver={rig.add('slow', 'clWaitForEvents:slow=50ms')}", "--no-report", "--set=processes=1"]
     result = rig("size", *QUICK, *flags, "--demand=1000", "--p99-ms=400", "--budget=5s", status=4)
-    assert "Do not buy on a prediction" in result.stdout
+    assert result.stdout.splitlines()[1].endswith("This is not confirmed.")
+    assert "paced trials must last over" in result.stdout
     assert result.stdout.splitlines()[1].split()[1] == "to"
     assert not any("rate" in trial["axes"] for trial in trials_in(rig.folder / "run"))
 
@@ -87,7 +88,8 @@ def test_a_dry_run_shows_what_is_filled_in(rig):
     ("words", "complaint"),
     [
         ([], "size needs a plan"),
-        (["soak"], 'size measures "contention"'),
+        (["soak"], 'size needs a case of "contention"'),
+        (["contnetion"], 'did you mean "contention"'),
         (["contention", "--set=rate=100"], "chooses the rate itself"),
         (["scaling"], "a demand is for one job"),
         (["contention", "--where=driver=a"], "--where chooses among stored trials"),

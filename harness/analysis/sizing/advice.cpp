@@ -67,9 +67,9 @@ void advise_on_ceiling(const Evidence& evidence, Option& option) {
         "A `ceiling` trial failed ({}), so filling this device is not safe.", *evidence.ceiling_failure));
   }
   if (!ceiling) {
-    if (option.setup.sharing_mode != SharingMode::processes) return;
+    if (option.setup.sharing_mode == SharingMode::queues) return;
     option.warnings.emplace_back(
-        "No ceiling was measured, so the device may refuse any further process; add a run of `ceiling`.");
+        "No ceiling was measured, so the device may refuse any further context; add a run of `ceiling`.");
     return;
   }
   if (ceiling->job != job_of(option.setup.axes)) {
@@ -118,7 +118,7 @@ void advise_on_trials(const Evidence& evidence, std::size_t trials, Option& opti
   for (const auto& [processes, count] : evidence.counts) {
     if (count.failures == 0) continue;
     option.warnings.push_back(
-        fmt::format("At processes={}, {} failed ({}), so do not run that many processes on a device.",
+        fmt::format("At processes={}, {} failed ({}), so do not run that many workers on a device.",
                     processes, counted(count.failures, "trial"), count.first_signature));
   }
   if (trials == 1) {

@@ -14,6 +14,8 @@ struct Standard {
 inline constexpr Standard usual_standard{0.95, 1};
 // A search tries many loads and looks after every trial, which gives luck more chances.
 inline constexpr Standard search_standard{0.99, 2};
+// The fewest that can meet it: 0.99^459 is 1%.
+inline constexpr double requests_for_search = 459;
 
 // With fewer requests, a latency that one in a hundred suffers may well not occur: 0.99^300 is 5%.
 inline constexpr double arrivals_to_confirm = 300;

@@ -77,10 +77,12 @@ LatencyTail LatencyGuess::at(int processes, double load) const {
   return tail;
 }
 
-double LatencyGuess::doubt_at(double load) const {
+double LatencyGuess::doubt_at(int processes, double load) const {
   double doubt = 1;
-  for (const Correction& one : corrections_)
-    doubt = std::min(doubt, std::abs(std::log(one.load / load)) / 0.4);
+  for (const Correction& one : corrections_) {
+    const double of_count = one.processes == processes ? 0 : 0.5;
+    doubt = std::min(doubt, of_count + (std::abs(std::log(one.load / load)) / 0.4));
+  }
   return doubt;
 }
 

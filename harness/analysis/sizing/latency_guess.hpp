@@ -15,8 +15,8 @@ class LatencyGuess {
   // The load is in steps a second.
   [[nodiscard]] LatencyTail at(int processes, double load) const;
 
-  // From 0 at a load that has been tried, to 1 at one that is far from all those.
-  [[nodiscard]] double doubt_at(double load) const;
+  // From 0 at a load that this count has tried, to 1 at one that is far from all those.
+  [[nodiscard]] double doubt_at(int processes, double load) const;
 
  private:
   struct Curve {

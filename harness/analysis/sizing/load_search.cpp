@@ -88,7 +88,7 @@ bool LoadSearch::is_within_reach(const Goal& goal, double horizon_s) const {
   // While there is time to fall back, a load gets the benefit of the doubt: its trials count for lighter ones
   // too.
   if (requests > 4 * goal.rate * window) {
-    const double hope = 1 - (0.3 * guess_->doubt_at(goal.rate));
+    const double hope = 1 - (0.3 * guess_->doubt_at(candidate.processes, goal.rate));
     tail = {hope * tail.p95_ms, hope * tail.p99_ms, tail.design_effect};
   }
   const double scale_ms = (tail.p99_ms - tail.p95_ms) / std::log(5);
@@ -147,13 +147,15 @@ std::optional<LoadSearch::Goal> LoadSearch::heavier_goal(const Goal& confirmed) 
 
 // For the same reason, the lowest counts are tried at a light load before the search gives up, unless a step
 // alone is too slow.
-std::optional<LoadSearch::Goal> LoadSearch::light_goal() const {
+std::optional<LoadSearch::Goal> LoadSearch::light_goal(double most_s) const {
   const Candidate& fewest = candidates_.front();
   const double devices = std::ceil(steps_ / (0.2 * fewest.usable));
   const auto& samples = evidence_->counts.at(fewest.processes).flat_out.begin()->second;
   const double step_ms =
       1e3 * fewest.processes / std::ranges::max(map_to_vector(samples, &SweepTrial::steps_per_second));
-  if (devices >= most_devices || (fewest.trials >= least_trials_ && step_ms > limit_ms_)) return std::nullopt;
+  if (devices >= most_devices || steps_ / devices * most_s < arrivals_to_confirm ||
+      (fewest.trials >= least_trials_ && step_ms > limit_ms_))
+    return std::nullopt;
   for (const Candidate& candidate : candidates_) {
     if (candidate.processes <= 4 * fewest.processes &&
         evidence_->counts.at(candidate.processes).paced.empty())
@@ -198,7 +200,7 @@ std::optional<TrialChoice> LoadSearch::next(double horizon_s, double most_s) con
     if (const auto trial = trial_for(*confirmed_, most_s)) return trial;
   }
   auto goal = best_goal(horizon_s);
-  if (!goal) goal = confirmed_ ? heavier_goal(*confirmed_) : light_goal();
+  if (!goal) goal = confirmed_ ? heavier_goal(*confirmed_) : light_goal(most_s);
   return goal ? trial_for(*goal, most_s) : std::nullopt;
 }
 

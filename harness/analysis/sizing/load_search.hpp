@@ -70,7 +70,7 @@ class LoadSearch {
   [[nodiscard]] std::optional<Goal> goal_for(const Candidate& candidate, double horizon_s) const;
   [[nodiscard]] std::optional<Goal> best_goal(double horizon_s) const;
   [[nodiscard]] std::optional<Goal> heavier_goal(const Goal& confirmed) const;
-  [[nodiscard]] std::optional<Goal> light_goal() const;
+  [[nodiscard]] std::optional<Goal> light_goal(double most_s) const;
   [[nodiscard]] bool is_within_reach(const Goal& goal, double horizon_s) const;
   [[nodiscard]] bool needs_more_evidence(const Goal& confirmed) const;
   [[nodiscard]] std::optional<TrialChoice> trial_for(const Goal& goal, double most_s) const;

@@ -191,14 +191,15 @@ std::optional<NextTrial> Search::next(const Run& run, const SearchTime& time) {
   }
   searches.sort([](const SetupSearch& one, const SetupSearch& other) { return one.rank() < other.rank(); });
 
-  // Each setup first gets an answer, in a part of the time. The rest goes to improving them, the best first.
+  // Each setup first gets an answer, the most promising one with most of the time. The rest goes to improving
+  // them.
   const double left = time.left.count();
-  auto open =
+  const auto open =
       static_cast<double>(std::ranges::count_if(searches, std::not_fn(&SetupSearch::has_firm_answer)));
   for (const SetupSearch& search : searches) {
     if (search.has_firm_answer()) continue;
-    if (auto trial = search.next(0.75 * left / open, left)) return trial;
-    open = std::max(1.0, open - 1);
+    const double share = &search == &searches.front() ? 0.75 : 0.4 / open;
+    if (auto trial = search.next(share * left, left)) return trial;
   }
   for (const SetupSearch& search : searches) {
     if (auto trial = search.next(0.8 * left, left)) return trial;
@@ -218,8 +219,7 @@ std::vector<std::string> unswept_in(const Run& run, std::optional<double> p99_ms
       return fmt::format("{} under {}", title_of(cell.what, cell.devices), cell.driver);
     };
     if (const Cell* cell = sweep.next_cell(p99_ms)) {
-      sentences.push_back(
-          fmt::format("The budget ran out before {} was tried; it may need fewer devices.", title(*cell)));
+      sentences.push_back(fmt::format("The budget ran out before {} was tried.", title(*cell)));
     } else if (const Trial* trial = sweep.without_result; trial != nullptr && trial->failure) {
       sentences.push_back(fmt::format("Not measured: {} under {}, since {}.",
                                       case_title(trial->scenario, trial->axes), trial->driver.name,

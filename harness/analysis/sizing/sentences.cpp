@@ -48,11 +48,12 @@ std::vector<std::string> answer_of(const Sizing& sizing) {
   } else if (fit.predicted_p99_ms) {
     lines.back() += fmt::format(" p99 is predicted to stay within {} ms; no paced run has shown that yet.",
                                 figure(*fit.predicted_p99_ms));
-    if (sizing.p99_ms)
+    if (sizing.p99_ms && !sizing.is_measured)
       lines.emplace_back(
           "Do not buy on a prediction. Given a plan or scenario in place of runs, `clrig size` measures the "
           "number.");
   }
+  if (sizing.p99_ms && fit.basis != FitBasis::confirmed) lines.front() += " This is not confirmed.";
   if (sizing.advice) lines.push_back(*sizing.advice);
   return lines;
 }
@@ -73,7 +74,8 @@ std::optional<std::string> sharing_advice_of(const Sizing& sizing) {
   for (const Option& option : sizing.options) {
     if (!is_rival(option.setup)) continue;
     // With more trials, it might still turn out to be the best.
-    const bool is_open = option.devices_range.low < best.devices_needed;
+    const bool is_open =
+        option.devices_range.low < best.devices_needed && option.devices_needed > best.devices_needed;
     others.push_back(fmt::format("sharing={} needs {}", name_of(option.setup.sharing_mode),
                                  is_open ? range_text(option.devices_range) : devices_text(option)));
   }
@@ -83,9 +85,9 @@ std::optional<std::string> sharing_advice_of(const Sizing& sizing) {
           fmt::format("sharing={} is not shown to serve at all", name_of(rejection.setup.sharing_mode)));
   }
   if (others.empty()) return std::nullopt;
-  return fmt::format("On each device, run {}. The fleet then needs {}, while {}.{}",
+  return fmt::format("On each device, run {}. The fleet then needs {} device{}, while {}.{}",
                      workers_text(static_cast<std::size_t>(best.fit.processes), best.setup.sharing_mode),
-                     devices_text(best), join(others, " and "),
+                     devices_text(best), best.devices_needed == 1 ? "" : "s", join(others, " and "),
                      crash_warning(best.fit.processes, best.setup.sharing_mode));
 }
 

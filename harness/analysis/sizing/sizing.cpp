@@ -116,6 +116,8 @@ void add_notes(const SweepData& sweep_data, const SizingRequest& request, Sizing
 }
 
 std::string explanation_of(const Sizing& sizing) {
+  if (sizing.rejected.empty() && sizing.is_measured)
+    return "There is no sweep to size from, since no trial passed or failed.";
   if (sizing.rejected.empty()) {
     return "There is no sweep to size from: no `contention` trial here passed or failed. "
            "`clrig size contention --set workload=NAME --demand RATE` measures one.";
@@ -175,7 +177,8 @@ Sizing size_fleet(std::span<const Run> runs, SizingRequest request) {
                 .p99_ms = request.p99_ms,
                 .headroom_percent = request.headroom_percent,
                 .spares = request.spares,
-                .notes = found.notes};
+                .notes = found.notes,
+                .is_measured = request.prefers_confirmed};
   for (const Run& run : runs) {
     if (run.manifest.purpose == run_purpose) append_all(sizing.notes, unswept_in(run, request.p99_ms));
   }

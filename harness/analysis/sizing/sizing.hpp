@@ -250,6 +250,8 @@ struct Sizing {
   std::vector<std::string> notes;
   // There is no sweep, or a run lacks trials that might have changed the answer. `notes` names such runs.
   bool incomplete = false;
+  // Whether `size` chose the trials. It is not in the JSON.
+  bool is_measured = false;
 
   static void fields(auto& self, auto&& field) {
     field("job", self.job);
