@@ -131,11 +131,13 @@ void ComparisonBuilder::explain_inconclusive(const TestedRow& entry, std::size_t
                       counted(family_size, "ratio"),
                       trials_to_reach(level * clrig::interim_analysis_with(1, {}).share)));
     }
-  } else if (test.least_factor && row.reason.empty()) {
-    row.reason = run_noise_reason(row, test.least_factor(level * entry.interim.share));
   } else if (row.reason.empty()) {
     row.reason =
         test.if_significant ? "beyond the margin, but not significant" : "not shown to be within the margin";
+    // The noise between runs explains only a change that is within its reach.
+    const double factor = test.least_factor ? test.least_factor(level * entry.interim.share) : 0;
+    if (const double ratio = row.ratio.value_or(1); std::max(ratio, 1 / ratio) <= factor)
+      row.reason = run_noise_reason(row, factor);
   }
   if (!test.settled_by) return;
   row.open = true;
