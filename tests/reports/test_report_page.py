@@ -30,7 +30,7 @@ def full():
 
 
 def test_sections_come_in_order_and_have_links(full):
-    order = ["overview", "failures", "comparisons", "charts", "history", "sizing", "fleet"]
+    order = ["overview", "failures", "comparisons", "sharing", "charts", "history", "sizing", "fleet"]
     order += ["limit", "ceilings", "recovery", "modes", "micro", "cells", "systems"]
     assert [element.get("id") for element in full.iter("section")] == ["summary", *order]
     assert [link.get("href") for link in full.find(".//nav")] == [f"#{name}" for name in order]

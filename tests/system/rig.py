@@ -30,6 +30,8 @@ ASAN_OPTIONS = (
 )
 # Of a comparison of a few real trials, whose times may look far apart on a busy machine.
 NO_FINDING = (0, 4)
+# Metrics that a trial has only where a GPU's or the processor's sensors can be read.
+FROM_TELEMETRY = {"device_memory_mib", "watts", "joules_per_step"}
 # What makes a stored trial one that gave a wrong result.
 WRONG_RESULT = {
     "outcome": "wrong-result",

@@ -2,7 +2,7 @@ import os
 
 import pytest
 
-from rig import TWO_DEVICES
+from rig import FROM_TELEMETRY, TWO_DEVICES
 
 
 @pytest.mark.parametrize(
@@ -19,7 +19,7 @@ def test_each_workload_records_every_declared_figure(rig, workload, rate, per_st
 
     listed = rig.json("list", "contention")["scenarios"][0]["metrics"]
     declared = {metric["name"] for metric in listed if not metric["help"].startswith("With a rate")}
-    assert set(metrics) == declared - {"device_memory_mib"} | {rate}
+    assert set(metrics) - FROM_TELEMETRY == declared - FROM_TELEMETRY | {rate}
     assert (trial["outcome"], trial["emulated"], trial["failure"]) == ("pass", False, None)
     assert [process["outcome"] for process in processes] == ["pass"] * 3
 

@@ -95,7 +95,7 @@ def test_a_compiler_that_runs_out_of_room_is_no_failure_of_the_driver(rig, disk)
     rig.env["TMPDIR"] = str(disk.path)
     run = command("a", rig.folder / "run", 1)
     # Enough for clrig's own files and for listing devices, and not for a kernel.
-    disk.fill(but=400_000)
+    disk.fill(but=520_000)
     assert "may not be the driver's; make room there" in rig(*run, status=3).stderr
     assert trials_in(rig.folder / "run") == []
 

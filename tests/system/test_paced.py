@@ -2,7 +2,7 @@
 
 import pytest
 
-from rig import NO_FINDING, TWO_DEVICES
+from rig import FROM_TELEMETRY, NO_FINDING, TWO_DEVICES
 
 LATENCIES = ["latency_p50_ms", "latency_p99_ms", "latency_max_ms"]
 
@@ -17,7 +17,9 @@ def test_the_load_is_the_rate_and_every_request_is_served(rig):
     trial = rig.contention(rig.add("a"), processes=2, rate=400, seconds=1, arrival_seed=7).trial
     metrics = trial["metrics"]
     listed = rig.json("list", "contention")["scenarios"][0]["metrics"]
-    assert set(metrics) == {metric["name"] for metric in listed} - {"device_memory_mib"} | {"launch_rate"}
+    assert set(metrics) - FROM_TELEMETRY == {metric["name"] for metric in listed} - FROM_TELEMETRY | {
+        "launch_rate"
+    }
     assert 340 < metrics["arrivals"] < 460
     assert metrics["unserved"] == 0
     # They differ by the requests that were under way at the window's edges.

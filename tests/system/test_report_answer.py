@@ -283,7 +283,7 @@ def test_sizing_is_that_of_clrig_size(rig, decide):
     flags = ["--demand=1000", "--spares=2"]
     (setup,) = decide(trials, *flags)["sizing"]["setups"]
     (option,) = rig.json("size", "run-1", *flags)["options"]
-    assert (setup["devices_needed"], setup["chosen"]) == (option["devices_needed"], 2) == (9, 2)
+    assert (int(setup["devices"]), setup["chosen"]) == (option["devices_needed"], 2) == (9, 2)
     assert setup["counts"] == option["counts"]
 
 

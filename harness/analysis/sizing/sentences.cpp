@@ -98,8 +98,7 @@ std::vector<std::string> remarks_on(const Option& option) {
     lines.push_back(
         fmt::format("Trials did not confirm fewer devices, but rule out only fewer than {}.", low));
   if (const auto& ceiling = option.ceiling)
-    lines.push_back(fmt::format("The ceiling of {} on one device is {}{}.",
-                                option.setup.sharing_mode == SharingMode::processes ? "processes" : "threads",
+    lines.push_back(fmt::format("The ceiling of workers on one device is {}{}.",
                                 ceiling->lower_bound ? "at least " : "", ceiling->processes));
   if (const auto& use = option.host_use; use && option.setup.cpu_only) {
     lines.push_back(fmt::format("One device here is the processor of {}, with {}.", use->host,
