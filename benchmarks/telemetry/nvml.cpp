@@ -5,9 +5,9 @@
 #include <limits>
 #include <stdexcept>
 
+#include "harness/os/environment.hpp"
 #include "harness/os/library.hpp"
 #include "harness/protocol/progress.hpp"
-#include "harness/os/environment.hpp"
 #include "harness/util/words.hpp"
 
 namespace clrig {
@@ -187,7 +187,8 @@ std::optional<std::string> mps_state(bool has_server) {
 
 // The profile of an instance, which ends its name. "enabled" if the handle is the whole card's.
 std::optional<std::string> mig_state(NvmlDevice gpu, NvmlDevice card) {
-  if (unsigned mode = 0; !query<unsigned>("nvmlDeviceGetMigMode", card, &mode) || mode != mig_enabled) return std::nullopt;
+  if (unsigned mode = 0; !query<unsigned>("nvmlDeviceGetMigMode", card, &mode) || mode != mig_enabled)
+    return std::nullopt;
   const std::string name = text("nvmlDeviceGetName", gpu).value_or("");
   return contains(name, " MIG ") ? split(name, ' ').back() : "enabled";
 }
@@ -203,7 +204,8 @@ std::optional<GpuSample> sample_nvml_gpu(const std::string& id) {
   // The server is no stranger: it runs its clients' work.
   sample.facts.mps = mps_state(sample.users && std::erase_if(*sample.users, is_mps_server) > 0);
   sample.facts.mig = mig_state(*gpu, card);
-  if (!sample.facts.mig && query<int>("nvmlDeviceGetVirtualizationMode", card) == vgpu_guest) sample.facts.time_slicing = "vGPU";
+  if (!sample.facts.mig && query<int>("nvmlDeviceGetVirtualizationMode", card) == vgpu_guest)
+    sample.facts.time_slicing = "vGPU";
   return sample;
 }
 

@@ -101,7 +101,7 @@ class OrderHandler {
     harness_->send(Finished{});
   }
 
-  ThreadStarted handle(const StartThread& order) {
+  static ThreadStarted handle(const StartThread& order) {
     // Opened here, where an error can be reported.
     threads().emplace_back(serve_in_thread, Channel<Order, Report>(connect_to(order.socket)),
                            open_shared<WorkerPage>(order.page));

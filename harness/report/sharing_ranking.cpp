@@ -35,7 +35,7 @@ Way way_of(SharingMode mode, int workers, const CellTrials& cell, const std::str
     const auto values = cell.values(metric);
     return values.empty() ? std::nullopt : std::optional(times * median(values));
   };
-  const int in_process = (workers - 1) / static_cast<int>(cell.first().devices.size()) + 1;
+  const int in_process = ((workers - 1) / static_cast<int>(cell.first().devices.size())) + 1;
   return {{mode, workers, median(cell.values(rate)), typical("latency_p99_ms", 1),
            typical("host_memory_mib", workers), typical("device_memory_mib", workers),
            typical("joules_per_step", 1), mode == SharingMode::processes ? 1 : in_process},
@@ -121,7 +121,7 @@ std::vector<SharingRanking> rank_sharing(const Run& run) {
     const auto& [driver, version, emulated, models, work] = key;
     const Metric* rate = run.rate_metric(work);
     if (rate == nullptr) continue;
-    MeasuredWays measured = measure_modes(modes, rate->name);
+    const MeasuredWays measured = measure_modes(modes, rate->name);
     if (measured.ways.size() + measured.failures.size() < 2 || measured.ways.empty()) continue;
     rankings.push_back({fmt::format("{} on {} under {} {}", to_text(work), models, driver, version),
                         rate->unit, emulated, map_to_vector(measured.ways, &Way::row),

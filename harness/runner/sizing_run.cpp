@@ -43,9 +43,9 @@ bool run_next_trial(Cell cell, RunWriter& writer, PlanRunner& runner) {
 
 }  // namespace
 
-SizingRun::SizingRun(RunOptions options, sizing::SizingRequest question, const Catalogue& catalogue,
+SizingRun::SizingRun(const RunOptions& options, sizing::SizingRequest question, const Catalogue& catalogue,
                      RunCallbacks callbacks)
-    : options_(with_default_scenario(std::move(options))),
+    : options_(with_default_scenario(options)),
       question_(std::move(question)),
       catalogue_(&catalogue),
       callbacks_(std::move(callbacks)),

@@ -10,7 +10,7 @@ class SizingRun {
  public:
   // Lists the drivers' devices and makes the cells that may be run, but writes nothing. Throws UsageError, or
   // std::runtime_error if there is no device.
-  SizingRun(RunOptions options, sizing::SizingRequest question, const Catalogue& catalogue,
+  SizingRun(const RunOptions& options, sizing::SizingRequest question, const Catalogue& catalogue,
             RunCallbacks callbacks);
 
   [[nodiscard]] const Run& planned() const { return request_.run; }

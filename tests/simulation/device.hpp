@@ -33,8 +33,8 @@ struct Served {
 };
 
 struct SimulatedDevice {
-  ScalingCurve speed;
-  StepSize size;
+  ScalingCurve speed = nullptr;
+  StepSize size = nullptr;
   double speed_factor = 1;
 
   // That many requests, in the order of their ends. Flat out if the load is 0. A step that had to wake is 30%

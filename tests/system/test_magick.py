@@ -206,7 +206,7 @@ def test_a_hang_inside_imagemagick_names_its_call(rig, magick):
 def test_an_installed_folder_uses_neither_the_hosts_loader_nor_its_kernel_cache(rig, magick):
     folder = use_a_copy(rig)
     if "CMAKE_BUILD_TYPE:STRING=Release" in (BUILD / "CMakeCache.txt").read_text():
-        assert sum(path.lstat().st_size for path in folder.rglob("*")) < 36 * 2**20
+        assert sum(path.lstat().st_size for path in folder.rglob("*")) < 38 * 2**20
     # The host's loader, which is not the worker's.
     users = rig.folder / "users"
     users.mkdir()

@@ -73,7 +73,7 @@ def test_spread_threads_have_a_process_on_each_device(rig):
 
 @pytest.mark.parametrize("start", ["ramp", pytest.param("together", marks=pytest.mark.slow)])
 def test_a_refused_thread_is_the_ceiling_and_harms_no_other(rig, start):
-    # A call that one fault refuses does not count for the next, so these refuse the fourth call and those after it.
+    # A call that one fault refuses does not count for the next, so these refuse from the fourth call on.
     faults = ["clCreateContext:error=-6:nth=4"] * 8
     run = rig.run(
         "ceiling", rig.add("three", *faults), workload="launch", limit=5, sharing=THREADS, start=start

@@ -20,7 +20,10 @@ std::optional<double> watts_of(const std::function<std::optional<double>(double)
   double now = begin;
   kind.read = [&] { return sensor(now); };
   PowerMeter meter(kind);
-  for (; now < end; now += interval) meter.poll([&] { return Time(ticks(Seconds(now))); });
+  while (now < end) {
+    meter.poll([&] { return Time(ticks(Seconds(now))); });
+    now += interval;
+  }
   return meter.watts();
 }
 

@@ -27,9 +27,9 @@ class LatencyGuess {
 
   // The logarithms of measured over simulated, for the trials of one count and load.
   struct Correction {
-    int processes;
-    double load;
-    double requests;
+    int processes = 0;
+    double load = 0;
+    double requests = 0;
     LatencyTail logs;
   };
 

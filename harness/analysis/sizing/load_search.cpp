@@ -111,8 +111,9 @@ bool LoadSearch::is_within_reach(const Goal& goal, double horizon_s) const {
 // The numbers of devices to try are a fixed list, so that trials gather on few loads.
 std::optional<LoadSearch::Goal> LoadSearch::goal_for(const Candidate& candidate, double horizon_s) const {
   const double most_load = std::min(candidate.hoped, candidate.paced.refuted() * 0.99);
-  for (double devices = 1; devices < std::min(confirmed_devices(), most_devices);
-       devices = std::max(devices + 1, std::floor(1.02 * devices))) {
+  for (std::int64_t number = 1;; number += std::max<std::int64_t>(1, number / 50)) {
+    const auto devices = static_cast<double>(number);
+    if (devices >= std::min(confirmed_devices(), most_devices)) break;
     if (steps_ / devices > most_load) continue;
     const Goal goal{&candidate, devices, rate_for(candidate, devices)};
     if (goal.rate * horizon_s < arrivals_for_p99) break;

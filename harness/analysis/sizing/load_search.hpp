@@ -49,16 +49,16 @@ class LoadSearch {
 
  private:
   struct Candidate {
-    int processes;
+    int processes = 0;
     TrialCost cost;
     PacedEvidence paced;
-    int trials;
+    int trials = 0;
     // The most steps a second that leave the headroom: for certain, and once more trials have narrowed the
     // bound.
-    double usable;
-    double hoped;
+    double usable = 0;
+    double hoped = 0;
     // The least p99 of a trial flat out.
-    double slow_step_s;
+    double slow_step_s = 0;
   };
 
   struct Goal {

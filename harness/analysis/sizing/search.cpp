@@ -206,8 +206,8 @@ std::optional<NextTrial> Search::next(const Run& run, const SearchTime& time) {
   }
   if (searches.empty() || searches.front().is_confirmed() || !request_.p99_ms) return std::nullopt;
   const double most = left + time.overtime.count();
-  for (double horizon = time.budget.count() / 2; horizon < most; horizon *= 2) {
-    if (auto trial = searches.front().next(horizon, most)) return trial;
+  for (Seconds horizon = time.budget / 2; horizon > Seconds{} && horizon.count() < most; horizon *= 2) {
+    if (auto trial = searches.front().next(horizon.count(), most)) return trial;
   }
   return std::nullopt;
 }
