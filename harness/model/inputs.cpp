@@ -42,4 +42,8 @@ std::map<Inputs, CellTrials> split_by_inputs(const CellTrials& cell) {
   return parts;
 }
 
+bool uses_opencl(const Axes& axes) {
+  return !axes.contains("accelerate") || axes.at("accelerate") != Value(false);
+}
+
 }  // namespace clrig

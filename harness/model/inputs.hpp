@@ -30,4 +30,7 @@ std::string without_command_digest(const std::string& library);
 // Where a trial did not record a part, it is taken from the cell's first trial that did.
 std::map<Inputs, CellTrials> split_by_inputs(const CellTrials& cell);
 
+// False if the cell's work runs on the host's processor alone.
+bool uses_opencl(const Axes& axes);
+
 }  // namespace clrig

@@ -40,13 +40,14 @@ void ChildProcess::update_threads() {
 
 // A thread of the driver may crash too. The worker that is in a call is then the likeliest cause.
 const Slot* ChildProcess::failing_thread() const {
-  const auto crashes = tracer_ && !threads_.empty() ? tracer_->crashes() : std::vector<ProcessCrash>{};
+  if (threads_.empty()) return nullptr;
+  const auto crashes = tracer_ ? tracer_->crashes() : std::vector<ProcessCrash>{};
   const auto rank = [&](const Slot& slot) {
     return std::tuple(slot.is_worker(), contains(crashes, slot.thread(), &ProcessCrash::thread),
                       slot.is_in_call(), slot.phase() != Phase::start);
   };
   const Slot& likeliest = *std::ranges::max_element(page_->slots, {}, rank);
-  return !threads_.empty() && likeliest.is_worker() ? &likeliest : nullptr;
+  return likeliest.is_worker() ? &likeliest : nullptr;
 }
 
 }  // namespace clrig

@@ -82,14 +82,15 @@ std::string advice_for(const MeasuredWays& measured, const std::string& unit) {
       processes == ways.end() || is_clearly_faster(fastest, *processes) ? fastest : *processes;
 
   std::string advice = fmt::format("To share the device, run {}", text_of(chosen));
-  const Way& rival = processes != ways.end() && &chosen != &*processes
-                         ? *processes
-                         : ways[&chosen == &fastest ? std::min<std::size_t>(1, ways.size() - 1) : 0];
-  if (is_clearly_faster(chosen, rival)) {
-    advice += fmt::format(": they do {:.1f} times the work of {}", chosen.row.rate / rival.row.rate,
-                          text_of(rival));
-  } else if (&chosen != &rival) {
-    advice += fmt::format(": {} are not clearly faster", text_of(rival));
+  // Processes are the way to beat. If they were chosen, or not measured, it is the fastest of the others.
+  const auto is_other = [&](const Way& way) { return &way != &chosen; };
+  const auto rival =
+      processes != ways.end() && is_other(*processes) ? processes : std::ranges::find_if(ways, is_other);
+  if (rival != ways.end()) {
+    advice += is_clearly_faster(chosen, *rival)
+                  ? fmt::format(": they do {:.1f} times the work of {}", chosen.row.rate / rival->row.rate,
+                                text_of(*rival))
+                  : fmt::format(": {} are not clearly faster", text_of(*rival));
   }
   advice += '.' + crash_warning(chosen.row.lost_in_a_crash, chosen.row.mode);
   if (measured.alone > chosen.row.rate)

@@ -4,6 +4,7 @@
 
 #include "harness/analysis/sizing/search.hpp"
 #include "harness/drivers/host.hpp"
+#include "harness/model/inputs.hpp"
 #include "harness/results/reader.hpp"
 #include "harness/runner/resume.hpp"
 #include "harness/util/errors.hpp"
@@ -109,7 +110,7 @@ void SizingRun::choose_cells() {
   std::map<std::pair<std::string, std::string>, std::string> first_of_model;
   std::erase_if(manifest.cells, [&](const Cell& cell) {
     const DeviceName device = driver_set_.config_for(cell.driver, cell.devices).devices.at(0);
-    const std::string model = sizing::uses_opencl(cell.what.axes) ? device.model : "";
+    const std::string model = uses_opencl(cell.what.axes) ? device.model : "";
     return first_of_model.try_emplace({cell.driver, model}, device.id).first->second != device.id;
   });
   if (manifest.cells.empty())

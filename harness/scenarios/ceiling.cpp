@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "harness/model/inputs.hpp"
 #include "harness/os/host_capacity.hpp"
 #include "harness/protocol/sharing_mode.hpp"
 #include "harness/trial/compute_modes.hpp"
@@ -144,8 +145,7 @@ void name_resource(Observation& seen, const GpuSample* gpu, const Metrics& metri
 }
 
 void require_safe_to_fill(TrialContext& context, const std::string& device) {
-  if (lookup_or(context.axes(), "accelerate", true) == Value(false))
-    context.unsupported("with accelerate=false no process holds the device");
+  if (!uses_opencl(context.axes())) context.unsupported("with accelerate=false no process holds the device");
   require_unshared(context, device, harm);
   const GpuSample* idle = sample_for(context.idle_gpus(), device);
   if (idle != nullptr ? !idle->users || !idle->lists_all_users : !is_cpu_id(device))

@@ -1,12 +1,13 @@
 #include "harness/trial/energy.hpp"
 
+#include "harness/model/inputs.hpp"
 #include "harness/util/containers.hpp"
 
 namespace clrig {
 namespace {
 
 std::optional<std::string> meter_of(const TrialConfig& config, const std::string& device) {
-  const bool uses_device = lookup_or(config.axes, "accelerate", true) != Value(false);
+  const bool uses_device = uses_opencl(config.axes);
   if (uses_device && contains(config.monitored, device)) return device;
   if (config.has_processor_meter && (!uses_device || is_cpu_id(device))) return processor_meter;
   return std::nullopt;

@@ -7,6 +7,7 @@
 
 #include "harness/analysis/sizing/fit.hpp"
 #include "harness/analysis/sizing/scheduler_config.hpp"
+#include "harness/model/inputs.hpp"
 #include "harness/protocol/json.hpp"
 #include "harness/stats/statistics.hpp"
 #include "harness/util/text.hpp"

@@ -340,10 +340,6 @@ Axes work_of(const Axes& axes) {
   return without(axes, scenario_axes);
 }
 
-bool uses_opencl(const Axes& axes) {
-  return !axes.contains("accelerate") || axes.at("accelerate") != Value(false);
-}
-
 SweepData collect_sweeps(std::span<const Run> runs, const SizingRequest& request) {
   const std::vector<Condition>& where = request.where;
   const Expectations& known = request.expectations;

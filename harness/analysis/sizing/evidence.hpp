@@ -108,6 +108,5 @@ Axes job_of(const Axes& axes);
 Axes tuning_of(const Axes& axes);
 // Both together: the workload and its own axes.
 Axes work_of(const Axes& axes);
-bool uses_opencl(const Axes& axes);
 
 }  // namespace clrig::sizing

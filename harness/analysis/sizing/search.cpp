@@ -149,7 +149,6 @@ class SetupSearch {
                     setup_->title())};
     if (is_confirmed()) trial.aim += fmt::format(" ({} confirmed so far)", loads_.confirmed_devices());
     if (choice->rate > 0) {
-      trial.cell.id.clear();
       trial.cell.what.axes["rate"] = number_value(choice->rate);
       trial.cell.what.axes["seconds"] = number_value(choice->seconds);
     }

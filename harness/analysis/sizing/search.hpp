@@ -17,7 +17,7 @@ struct SearchTime {
 SearchTime search_time(std::optional<Seconds> budget);
 
 struct NextTrial {
-  // Its id is empty if it is paced.
+  // A cell of the sweep, with a rate and window of its own if it is paced. The caller gives it its id.
   Cell cell;
   // What is being looked for. It is the same for trials with one aim.
   std::string aim;
